@@ -6,23 +6,24 @@ false alarm as false, and changes a broken or missing tool at the end of its cal
 
 import time
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
 
 import click
 import numpy as np
+from joblib import delayed
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 
 from flankwatch.features import HopSplitter, default_settings
 from flankwatch.guard import Guard
 from flankwatch.guard.findings import CallEnded, CutBegan, CutEnded, Fault, Finding, Mounted, SensorChanged
 from flankwatch_bridge.devices import Block, ControlState
-from flankwatch_bridge.mill import FAULT_KINDS, CallTruth, FaultKind, SimulatedMill, job_shop
+from flankwatch_bridge.mill import FAULT_KINDS, CallTruth, FaultKind, Scenario, SimulatedMill, job_shop
 from flankwatch_bridge.mill.scenario import Link
+from flankwatch_training.parallel import run_jobs
 
-RESERVED_SEED = 10_000  # development uses seeds below 1000
+RESERVED_SEED = 20_000  # development uses seeds below this
 GRACE_S = 3.0  # an alarm for the struck tool this soon after its call still counts
 STEPPED_S = 1.0  # after an onset the guard gets one hop at a time, so that it cannot backdate an alarm
 URGENT = ("breakage", "overload")
@@ -51,13 +52,16 @@ class Score:
     disturbances: Counter[str] = field(default_factory=Counter)
     tally: Counter[str] = field(default_factory=Counter)
 
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
+
 
 class Trial:
     """One machine, one guard that starts knowing nothing, and their operator."""
 
-    def __init__(self, score: Score, seed: int, rate_hz: float, link: Link, sensitivity: float) -> None:
-        self._score, self._seed, self._rate_hz = score, seed, rate_hz
-        self._mill = SimulatedMill(replace(job_shop(seed), link=link), seed=seed, rate_hz=rate_hz)
+    def __init__(self, seed: int, rate_hz: float, scenario: Scenario, sensitivity: float) -> None:
+        self._score, self._seed, self._rate_hz = Score(), seed, rate_hz
+        self._mill = SimulatedMill(scenario, seed=seed, rate_hz=rate_hz)
         acquisition = self._mill.open()
         self._hop = default_settings(acquisition).hop
         self._splitter = HopSplitter(self._hop)
@@ -70,7 +74,7 @@ class Trial:
         self._faults: list[Injected] = []
         self._borders: list[int] = []  # of the guard's cuts, in hops
 
-    def run(self, hours: float, kinds: list[FaultKind], after_runs: int) -> None:
+    def run(self, hours: float, kinds: list[FaultKind], after_runs: int) -> Score:
         """Cut for `hours` without a fault, and spread one fault of each of `kinds` over that time."""
         rng = np.random.default_rng(self._seed)
         due_h = np.sort(rng.uniform(0, hours, len(kinds)))
@@ -87,6 +91,7 @@ class Trial:
         self._score.machine_h += self._calls[-1].end / self._rate_hz / 3600
         self._score.faults += self._faults
         self._compare_cuts()
+        return self._score
 
     def _mounted(self, number: int | None) -> Mounted:
         if number is None:
@@ -232,10 +237,11 @@ def report(score: Score, most: int) -> None:
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--hours", type=click.FloatRange(0, min_open=True), default=100.0, help="Cutting hours over all seeds.")
 @click.option("--faults", type=click.IntRange(0), default=500, help="Over all seeds, the four kinds in turn.")
-@click.option("--first-seed", type=click.IntRange(0), default=RESERVED_SEED, help="Develop on seeds below 1000.")
+@click.option("--first-seed", type=click.IntRange(0), default=RESERVED_SEED, help="Develop on lower seeds.")
 @click.option("--seeds", type=click.IntRange(1), default=20, help="Each is another machine with other programs.")
-@click.option("--rate", "rate_hz", type=click.FloatRange(1000, 51_200), default=1000.0, help="In Hz.")
+@click.option("--rate", "rate_hz", type=click.FloatRange(1000, 51_200), default=1600.0, help="In Hz.")
 @click.option("--link", type=click.Choice(["full", "basic"]), default="full", help="Basic tells no hold or override.")
+@click.option("--shoulders", is_flag=True, help="Put a programmed leap in load into every milling pass.")
 @click.option("--after-runs", type=click.IntRange(0, 20), default=5, help="Runs of an operation before it is struck.")
 @click.option("--sensitivity", default=1.0, help="The guard's.")
 @click.option("--show", default=20, help="The most lines in each list.")
@@ -246,16 +252,19 @@ def main(
     seeds: int,
     rate_hz: float,
     link: Link,
+    shoulders: bool,
     after_runs: int,
     sensitivity: float,
     show: int,
 ) -> None:
-    score = Score()
+    def trial(seed: int, turns: list[int]) -> Score:
+        kinds = [FAULT_KINDS[turn % len(FAULT_KINDS)] for turn in turns]
+        scenario = replace(job_shop(seed, shoulders=shoulders), link=link)
+        return Trial(seed, rate_hz, scenario, sensitivity).run(hours / seeds, kinds, after_runs)
+
     shares = np.array_split(np.arange(faults), seeds)
-    for index in track(range(seeds), "Cutting", console=Console(stderr=True), transient=True):
-        kinds = [FAULT_KINDS[turn % len(FAULT_KINDS)] for turn in shares[index]]
-        Trial(score, first_seed + index, rate_hz, link, sensitivity).run(hours / seeds, kinds, after_runs)
-    report(score, show)
+    jobs = [delayed(trial)(first_seed + index, share.tolist()) for index, share in enumerate(shares)]
+    report(sum(run_jobs(jobs, "Cutting"), Score()), show)
 
 
 if __name__ == "__main__":

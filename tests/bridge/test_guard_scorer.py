@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks import guard as benchmark
 from flankwatch.guard.findings import Fault
+from flankwatch_bridge.mill import job_shop
 
 
 @pytest.fixture
@@ -32,8 +33,7 @@ def scored(monkeypatch):
                 forgiven.append(lesson)
 
         monkeypatch.setattr(benchmark, "Guard", Scripted)
-        score = benchmark.Score()
-        benchmark.Trial(score, 0, 1000, "full", 1.0).run(0.01, ["overload"], after_runs=0)
+        score = benchmark.Trial(0, 1000, job_shop(0), 1.0).run(0.01, ["overload"], after_runs=0)
         (fault,) = score.faults
         return score, fault, forgiven
 

@@ -34,8 +34,11 @@ def demo_scenario() -> Scenario:
     return Scenario(tools, (Program("O1001", operations),), tool_change_s=1.0, loading_s=1.5)
 
 
-def job_shop(seed: int) -> Scenario:
-    """Another machine, magazine and pair of programs for each seed, with every disturbance."""
+def job_shop(seed: int, *, shoulders: bool = False) -> Scenario:
+    """Another machine, magazine and pair of programs for each seed, with every disturbance.
+
+    With `shoulders`, every milling pass also has a stretch that is suddenly much heavier, as an overload would be.
+    """
     rng = np.random.default_rng(seed)
     programs = tuple(_program(f"O{2001 + index}", rng) for index in range(2))
     kinds = {
@@ -51,6 +54,8 @@ def job_shop(seed: int) -> Scenario:
         first = tools[index]
         tools[index] = replace(first, sister=first.number + 10)
         tools.append(replace(first, number=first.number + 10, sister=first.number))
+    if shoulders:
+        programs = tuple(_with_shoulders(program, rng) for program in programs)
     return Scenario((*tools, Tool(20, "probe", 1, np.inf)), programs, UNTIDY, machine=seed)
 
 
@@ -86,3 +91,18 @@ def _program(name: str, rng: Generator) -> Program:
         Operation("chamfer", 6, "mill", rpm(5000, 8000), milling(2, 1, 3), between(0.001, 0.003), between(0.2, 0.6)),
     )
     return Program(name, operations, batch=int(rng.integers(25, 60)))
+
+
+def _with_shoulders(program: Program, rng: Generator) -> Program:
+    def shouldered(step: Pass) -> Pass:
+        count = max(8, int(step.seconds / rng.uniform(0.03, 0.12)))  # a load is reached within its share of the pass
+        loads = 0.6 * np.interp(np.linspace(0, 1, count), np.linspace(0, 1, len(step.loads)), step.loads)
+        start, end = np.sort(rng.integers(2, count, 2))
+        loads[start : end + 3] *= rng.uniform(1.4, 2.5)
+        return replace(step, loads=tuple(loads.tolist()))
+
+    operations = (
+        replace(each, passes=tuple(map(shouldered, each.passes))) if each.kind == "mill" else each
+        for each in program.operations
+    )
+    return replace(program, operations=tuple(operations))
