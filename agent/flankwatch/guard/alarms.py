@@ -27,11 +27,9 @@ class Expected(NamedTuple):
     load_peak: float = math.inf
     left_s: float = 0.0  # for at least this long, the cut should go on
     likely_left_s: float = 0.0
-
-    @property
-    def reverses(self) -> bool:
-        """The spindle may be about to brake with the tool still in the work, as a tap's does."""
-        return self.load_peak > 1.7 * self.load_top
+    vibration_rise: float = math.inf  # the factor by which the program may be about to raise the present level
+    load_rise: float = math.inf
+    shoulder: bool = True  # the program may be about to make the cut much heavier
 
 
 @dataclass(frozen=True)

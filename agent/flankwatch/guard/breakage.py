@@ -10,85 +10,101 @@ from flankwatch.guard.alarms import Expected, Sighting
 from flankwatch.guard.closeup import Closeup
 from flankwatch.guard.levels import Gauge, Levels, Pace
 
-CRACK = 3.1  # times the cut's own vibration; a chip that is cut twice stays below
-FAINT_CRACK = 2.1  # as loud as such a chip, so it counts only if the change in the cut lasts
-LIKELY_CRACK = 2.5  # few chips are this loud, so the likeliest place may say that the cut ended early
+# How loud a crack must be, times the cut's own vibration. The more that has changed, the less is needed.
+FAINT_CRACK = 2.2  # as loud as a chip that is cut twice
+LIKELY_CRACK = 2.7  # few chips are this loud
+CRACK = 3.4  # and hardly any this
+LOUD_CRACK = 4.0
+OVER_PEAK = 1.15  # times the highest vibration expected here
+RUNG_OUT = 1.3  # the crack, over the vibration now
+# What the cut is afterwards, times what it was.
 COLLAPSE = 0.55
-ROUGH = 1.55
-OVER_PEAK = 1.2  # times the highest vibration expected here
-WORTH_NOTING = 1.35  # the same, for the review at the end of the call
+GONE, FALLEN = 0.5, 0.65  # at once: by the vibration alone, and when the load has fallen too
+ROUGH = 1.35
+JOLT, FALL = 0.135, 0.28  # shares of the cutting load
+MOST_DOUBT = 0.07  # of the same; any more scatter is the tool's entry
+RINGING_S, ROUGH_S = 0.035, 0.09  # a knock has died away by the first, and a crack by the second
 FALL_S = 0.13  # a snapped tool is out of the cut, and has rung out, by then
 CUT_SHORT_S = 0.45
 NO_RETURN_S = 0.6  # longer than a peck's retract, and than a control takes to tell of a hold
-LONGEST_HOP_S = 0.07  # below about 500 Hz a crack is a few samples, no different from an electrical spike
+STAYED_ROUGH = "the cut stayed rough under the same load. The tool has probably lost a tooth"
 
 
 class Crack(NamedTuple):
     seen: str
     step: int
-    excess: float
-    in_cut: bool  # and not out of the air, as a knock from the machine would come
+    loudness: float  # times the highest vibration expected there
 
 
-def crack(closeup: Closeup, usual: float, expected: Expected, gauge: Gauge, margin: float) -> Sighting | None:
-    """Decided within a few hops of the jump."""
-    excess = closeup.peak / max(CRACK * usual, OVER_PEAK * expected.vibration_peak) / margin
-    rung_out = closeup.after_s >= 0.015 and closeup.now < closeup.peak / 1.4
-    if not (excess > FAINT_CRACK / CRACK and rung_out):
+def crack(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> Sighting | None:
+    """Decided within a few hops of the crack."""
+    if not _is_crack(closeup, expected, margin):
         return None
-    load = closeup.load
-    if load.now > 1.45 * _usual_load(closeup, expected) + load.doubt:
+    usual, load = _usual_vibration(closeup, expected), closeup.load
+    working = _usual_load(closeup, expected)
+    if load.now > 1.45 * working + load.doubt and closeup.peak / usual < 2 * load.now / max(working, 1e-12):
         return None  # an overload
-    telling = excess > 1 or (closeup.after_s >= 0.15 and closeup.peak > OVER_PEAK * expected.vibration_peak)
-    entering = closeup.before < 0.6 * usual  # an entry rings, and is rough after it
-    if telling and not entering and _rough(closeup, usual, expected):
-        then = "the cut stayed rough under the same load. The tool has probably lost a tooth"
-    elif excess > 1 and closeup.now < COLLAPSE * max(closeup.before, 0.8 * usual):
+    doubt = min(load.doubt, MOST_DOUBT * working)
+    fell = load.before - load.now > max(FALL * working, 4 * doubt)
+    jolted = load.highest - max(load.before, load.now) > max(JOLT * working, 3 * doubt)
+    if closeup.now < (FALLEN if fell else GONE) * max(closeup.before, 0.8 * usual):
+        needed = FAINT_CRACK if jolted else LIKELY_CRACK if expected.left_s > CUT_SHORT_S else CRACK
         then = "the cut collapsed. The tool has probably snapped"
-    elif excess > 1.2 and expected.left_s and _jolted(closeup):
-        then = "the spindle's load jolted. The tool has probably broken"
+    elif closeup.after_s > RINGING_S and min(closeup.now, closeup.held) > ROUGH * usual and not fell:
+        needed, then = LIKELY_CRACK if jolted else LOUD_CRACK, STAYED_ROUGH
+    elif jolted or fell:
+        needed, then = CRACK if jolted else LOUD_CRACK, "the spindle's load jolted. The tool has probably broken"
     else:
         return None
-    return Sighting("breakage", f"{cracked(closeup, gauge)}, then {then}.", max(excess, 1.0))
+    return _sighting(closeup, gauge, then, closeup.peak / (usual * needed * margin))
 
 
-def braking(closeup: Closeup, expected: Expected) -> bool:
-    """A tap knocks as it reverses, but the spindle's load has leapt before it does."""
-    load = closeup.load
-    if expected.load_top == math.inf:
-        return max(load.lead / 1.5, load.highest / 2.0) > load.earlier + load.doubt
-    if expected.reverses:
-        return load.highest > 1.45 * expected.load_top
-    return load.lead > 1.6 * expected.load_top + load.doubt
+def lost_tooth(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> Sighting | None:
+    """A fainter crack will do, once it has long rung out and the cut still shakes more under the same load."""
+    if closeup.after_s < ROUGH_S or not _is_crack(closeup, expected, margin):
+        return None
+    usual, load = _usual_vibration(closeup, expected), closeup.load
+    rough = min(closeup.risen, closeup.held, closeup.now) > ROUGH * max(usual, _known(expected.vibration_top))
+    if not rough or load.now > 1.25 * (expected.load_top if closeup.entering else _usual_load(closeup, expected)):
+        return None
+    return _sighting(closeup, gauge, STAYED_ROUGH, closeup.peak / (usual * LIKELY_CRACK * margin))
+
+
+def _is_crack(closeup: Closeup, expected: Expected, margin: float) -> bool:
+    rung_out = closeup.after_s >= 0.015 and closeup.now < closeup.peak / RUNG_OUT
+    unheard_of = closeup.peak > margin * OVER_PEAK * _known(expected.vibration_peak)
+    return rung_out and unheard_of and not reversing(closeup, expected)
+
+
+def reversing(closeup: Closeup, expected: Expected) -> bool:
+    """A tap knocks as it turns back. So does its holder with no tap in it, under a load that no cut explains."""
+    return closeup.braking or (closeup.load.lead > 1.6 * expected.load_top and closeup.lead < expected.vibration_top)
+
+
+def _usual_load(closeup: Closeup, expected: Expected) -> float:
+    return max(closeup.load.before, 0.7 * _known(expected.load_top))
+
+
+def _known(level: float) -> float:
+    return level if level < math.inf else 0.0
+
+
+def _sighting(closeup: Closeup, gauge: Gauge, then: str, excess: float) -> Sighting | None:
+    return Sighting("breakage", f"{cracked(closeup, gauge)}, then {then}.", excess) if excess > 1 else None
+
+
+def _usual_vibration(closeup: Closeup, expected: Expected) -> float:
+    """The time before a crack is no measure of the cut if the tool was entering, or between two pecks."""
+    top = min(expected.vibration_top, expected.vibration_peak)
+    before, load = closeup.before, closeup.load
+    if closeup.entering:
+        return max(before, top)
+    grown = max(before / closeup.earlier, 1.2 * closeup.lead / before, load.now / max(load.before, 1e-12))
+    return max(before, 0.46 * _known(top), min(max(grown * before, 1.1 * closeup.lately), top))
 
 
 def cracked(closeup: Closeup, gauge: Gauge) -> str:
     return f"Vibration jumped to {gauge.words(closeup.peak)} where this cut ran at {gauge.words(closeup.before)}"
-
-
-def _rough(closeup: Closeup, usual: float, expected: Expected) -> bool:
-    """A knock dies away, and chatter builds up. With a tooth gone the level stays, below that of the crack."""
-    held, load = closeup.held(closeup.after_s / 2), closeup.load
-    known = 1.25 * expected.vibration_top if expected.left_s else 0.7 * expected.vibration_peak
-    louder = min(held, closeup.now) > max(ROUGH * usual, known)
-    lasting = closeup.after_s >= (0.035 if expected.left_s else 0.2)
-    return (
-        louder
-        and closeup.crest > ROUGH * held
-        and lasting
-        and closeup.peak_s < 0.09
-        and not load.now > 1.25 * _usual_load(closeup, expected) + 2 * load.doubt
-    )
-
-
-def _usual_load(closeup: Closeup, expected: Expected) -> float:
-    return max(closeup.load.before, expected.load if expected.load < math.inf else 0.0)
-
-
-def _jolted(closeup: Closeup) -> bool:
-    load = closeup.load
-    fell = load.before - load.now > max(0.2 * load.before, 4 * load.doubt)
-    return fell or load.highest - load.before > max(0.15 * load.before, 4 * load.doubt)
 
 
 class FaintCrack:

@@ -9,7 +9,7 @@ from flankwatch.guard.alarms import Lesson, Sighting
 from flankwatch.guard.burst import ENTRY_S
 from flankwatch.guard.cuts import CutFinder, Stretch
 from flankwatch.guard.envelope import Envelope, Run
-from flankwatch.guard.expectation import Step
+from flankwatch.guard.expectation import CHIP_EXPONENT, Step
 from flankwatch.guard.findings import Mounted
 from flankwatch.guard.judge import Judge
 from flankwatch.guard.levels import UNKNOWN, Levels, Pace
@@ -39,7 +39,9 @@ class Call:
         self._feed_turned_s = -math.inf
         self._stretch: Stretch | None = None
         self._left_cut = self._last_step = self._held_until = 0
+        self._held = False
         self._fed_s = 0.0
+        self._lightest = 1.0  # the least share of its usual force that the override has left the cut
         self._loudest = self._loudest_settled = 0.0
         self._at_speed: list[Envelope] | None = None
         self._faintest = Levels(UNKNOWN, UNKNOWN)
@@ -91,6 +93,9 @@ class Call:
         feed_pct = control.feed_override_pct
         if control.feed_hold or control.running is False or feed_pct not in (None, self.repertoire.feed_pct):
             self.disturbed = True
+        self._held |= bool(control.feed_hold)
+        if feed_pct is not None:
+            self._lightest = min(self._lightest, (feed_pct / self.repertoire.feed_pct) ** CHIP_EXPONENT)
         if self._feed_pct not in (None, feed_pct):
             self._feed_turned_s = self.record.turning_s
         self._feed_pct = feed_pct
@@ -135,10 +140,9 @@ class Call:
         return any("missing_tool" in envelope.eased for envelope in alike)
 
     def _explain(self, absent: Sighting | None) -> Sighting | None:
-        if absent is None or not self.record.quieter_than(self.envelope):
+        if absent is None or not self.record.quieter_than(self.envelope, self._lightest):
             return None
-        loudest = self.judge.loudest_crack
-        if crack := self.judge.faint_crack or (loudest if loudest and loudest.in_cut else None):
+        if crack := self.judge.loudest_crack:
             seen = f"{crack.seen}, and no cut followed. The tool has probably snapped as it entered."
             return replace(absent, kind="breakage", seen=seen)
         return absent
@@ -153,8 +157,8 @@ class Call:
         """`completed` says that the program went on to its next tool, so nobody cut this call short."""
         at_speed = self.repertoire.at_speed(run.rpm)
         if not run.rows.size:
-            again = self.repertoire.empty_calls > 0
-            return self._explain(missing.never_came(at_speed, run, again=again)) if self._must_cut() else None
+            absent = missing.never_came(at_speed, run, again=self.repertoire.empty_calls > 0)
+            return self._explain(absent) if self._must_cut() and not self._held else None
         if not self.numbered or self.raised:
             return None
         return self._stopped_short(at_speed, run, completed=completed) or self._in_hindsight(at_speed, run)
@@ -172,11 +176,9 @@ class Call:
             return None
         crack, margin = self.judge.loudest_crack, self.judge.margin
         if crack and self.envelope:
-            tooth = hindsight.lost_tooth(
-                self.envelope, run, crack.seen, crack.step - self.record.first, margin("breakage")
-            )
-            if tooth:
-                return tooth
+            crack = crack._replace(step=crack.step - self.record.first)
+            if broken := hindsight.broken(self.envelope, run, crack, margin("breakage")):
+                return broken
         return hindsight.overloaded(at_speed, run, margin("overload"))
 
     def lesson(self, sighting: Sighting) -> Lesson:

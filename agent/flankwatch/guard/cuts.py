@@ -45,6 +45,7 @@ class CutFinder:
         self._shortest_load = pace.steps(SHORTEST_LOAD_S)
         self._shortest, self._pause = pace.steps(SHORTEST_CUT_S), pace.steps(SHORTEST_PAUSE_S)
         self._settling = pace.steps(SETTLING_S)
+        self._step_s = pace.step_s
         self._step_hops, self._slowest_news = pace.step_hops, pace.hops(SPEED_NEWS_S)
         self.reported, self._felt = ReportedSpindle(pace), FeltSpindle(pace)
         self._vibration, self._load = VibrationFloor(), LoadFloor(self._settling)
@@ -52,12 +53,16 @@ class CutFinder:
         self._hindsight = pace.steps(HINDSIGHT_S) - 2
         self._memory = IdleMemory({})
         self._steady_steps = 0
-        self._rpm: float | None = None  # at which the floors were started
+        self.rpm: float | None = None  # at which the floors were started
         self.idle = Levels(UNKNOWN, UNKNOWN)
         self.stretch: Stretch | None = None
         self.astir = False
         self.steady = False
         self.at_rest = False
+
+    @property
+    def steady_s(self) -> float:
+        return self._steady_steps * self._step_s
 
     @property
     def _least_load(self) -> float:
@@ -158,19 +163,20 @@ class CutFinder:
 
     def _reach_speed(self, levels: Levels, rpm: float | None) -> None:
         """The tool is usually still in the air. If it was quieter a moment ago, or the last time, it may not be."""
-        self._rpm = rpm
+        self.rpm = rpm
         known = self._memory.recall(rpm) or Levels(UNKNOWN, UNKNOWN)
         quietest = min(levels.vibration, 1.2 * known.vibration, *(1.2 * each.vibration for each in self._lately))
         in_cut = levels.vibration > VIBRATION_AGREED * quietest
         self._vibration.start(quietest)
-        self._load.start(
-            min(levels.load, known.load, *(each.load for each in self._lately)) if in_cut else levels.load, known.load
-        )
+        # Before its surge the spindle was at rest. A floor that is too high comes down; one too low would stay.
+        loads = [each.load for each in self._lately]
+        since_surge = loads[loads.index(max(loads)) :]
+        self._load.start(min(levels.load, known.load, *since_surge) if in_cut else levels.load, known.load)
         self.idle = Levels(quietest, self._load.level)
 
     def _note_idle(self) -> None:
-        if self._rpm is not None and self._steady_steps > self._settling and not all(map(math.isnan, self.idle)):
-            self._memory.note(self._rpm, self.idle)
+        if self.rpm is not None and self._steady_steps > self._settling and not all(map(math.isnan, self.idle)):
+            self._memory.note(self.rpm, self.idle)
 
 
 class WholeCuts(CutFinder):

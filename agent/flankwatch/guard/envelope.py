@@ -15,6 +15,7 @@ SAME_LENGTH = 0.08
 SAME_LEVEL = np.array([[0.45], [0.25]], np.float32)  # vibration scatters more than load
 FITTING_SHARE = 0.9
 MOST_LOAD_GAIN = math.log(2.0)
+MOST_FALL = math.log(1.4)  # of the gains, from one run to the next
 
 Rows = NDArray[np.float32]
 """A column per step. The logarithms of the cut's share of each level, with these rows:"""
@@ -139,16 +140,22 @@ class Envelope(Struct, kw_only=True):
         """The run, step for step with these rows. None unless it cut when they do."""
         if not self.steps or abs(run.rows.shape[1] - self.steps) > SAME_LENGTH / 3 * self.steps + 3:
             return None
-        due, seen = self.rows[CUTTING] > 0, _stretched(run.rows, self.steps)
-        return seen if seen[CUTTING, due].mean() >= 0.8 else None
+        seen = _stretched(run.rows, self.steps)
+        cutting = np.stack([self.rows[CUTTING], seen[CUTTING]])
+        stray = cutting > widened(cutting, self.slack, self.slack)[::-1]
+        return seen if seen[CUTTING, cutting[0] > 0].mean() >= 0.8 and not stray.any() else None
 
     def learn(self, run: Run, fit: Fit, *, fresh: bool) -> None:
         """The first runs shape the envelope. Later ones move only the gains, until a new edge sets the scale."""
-        self.gains = fit.gains
+        # One faint run may be a stump's. The next edge must not be an overload by it.
+        self.gains = max(fit.gains[0], self.gains[0] - MOST_FALL), max(fit.gains[1], self.gains[1] - MOST_FALL)
         if self.steps:
             rows, gains = self.rows, np.array(fit.gains * 2, np.float32)[:, None]
             seen = _stretched(run.rows, self.steps)[:SPEED] - gains
             if not self.learned:
+                # Where the two runs differ by more than scatter they are out of step, as at an entry.
+                apart = seen[LEVELS] - rows[LEVELS]
+                rows[LEVELS] += np.where(np.abs(apart) < SAME_LEVEL[0], apart / (self.runs + 1), 0)
                 # A shock is expected only where every run has one. The load's ripple may crest anywhere.
                 rows[VIBRATION_PEAK] = np.fmin(
                     rows[VIBRATION_PEAK],

@@ -96,11 +96,7 @@ class Expectation:
         shaking, working = max(drift[0], least) + doubt, max(drift[1], least) + doubt
         vibration_top, load_top = place.vibration_top + shaking, place.load_top + working
         load_peak = place.load_peak + working
-        if step.exact_feed and self._in_cut > 2:
-            # Heavier cuts may still be possible, but none of them leaps from the level that this one has.
-            vibration, load = self._of_late(place)
-            vibration_top = min(vibration_top, vibration + place.vibration_rise)
-            load_top = min(load_top, load + place.load_rise)
+        settled = step.exact_feed and self._in_cut > 2 and step.numbered and self._repertoire.calls >= FIRST_CALLS
         if not step.numbered or self._repertoire.calls < FIRST_CALLS:
             # This may be any tool, or an operation not met yet, so only a leap within the cut counts.
             own = self._of_late(place)[1] if self._in_cut > 2 * self._sizing else math.inf
@@ -115,6 +111,9 @@ class Expectation:
             load_peak=math.exp(load_peak),
             left_s=place.left * self._pace.step_s,
             likely_left_s=place.likely_left * self._pace.step_s,
+            vibration_rise=math.exp(place.vibration_rise) if settled else math.inf,
+            load_rise=math.exp(place.load_rise) if settled else math.inf,
+            shoulder=place.shoulder,
         )
 
     def _of_late(self, place: Place) -> list[float]:

@@ -1,6 +1,7 @@
 """The guard: hops and control state in, findings out. It has no clock and does no I/O."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
@@ -22,6 +23,7 @@ from flankwatch_bridge.devices import Acquisition, ControlState, Samples
 
 LONGEST_CALL_S = 3600.0  # a longer one is followed in parts
 RESTING_S = 3.0  # with no run state, a spindle at rest for this long has finished its call
+STILL_CALLS = 3  # with the spindle at rest, of a tool that has never turned: it is a probe
 FRESH_CALLS = 4  # for which a new edge counts as unworn
 BATCH_VALUES = 2**16  # few enough to stay in cache
 
@@ -53,6 +55,7 @@ class Guard:
         self._call: Call | None = None
         self._announced: Stretch | None = None
         self._fresh_calls: dict[str, int] = {}  # left, by pocket
+        self._still_calls: Counter[str] = Counter()  # by tool type
         self._lost_track = False
         self._resting = 0
         self._hop = self._call_began = 0
@@ -87,6 +90,10 @@ class Guard:
     def idle(self) -> bool:
         running = self._cycle.control.running
         return not self.cutting and (self._finder.at_rest if running is None else not running)
+
+    @property
+    def standing_still(self) -> bool:
+        return bool(self._call and self._finder.at_rest and self.stands_still(self._call.mounted.tool_type))
 
     def watch(self, hops: Samples, controls: Sequence[ControlState]) -> list[Finding]:
         """`hops` is shaped (hops, samples, channels), with a control state for each."""
@@ -138,6 +145,10 @@ class Guard:
 
     def progress(self, tool_type: str) -> float:
         return self._memory.progress(tool_type)
+
+    def stands_still(self, tool_type: str) -> bool:
+        """Whether programs call this tool and never turn it, so that there is nothing to learn or to watch."""
+        return self._still_calls[tool_type] >= STILL_CALLS and not self.progress(tool_type)
 
     def traces(self, seconds: float) -> tuple[Trace, ...]:
         return self._traces.last(seconds, self._sensors.gauges)
@@ -224,6 +235,7 @@ class Guard:
             return
         call.close_stretch()
         if not call.ran():
+            self._still_calls[call.mounted.tool_type] += border is Border.COMPLETED and not call.record.turning_s
             return
         run = call.finish()
         if border is Border.UNSEEN:

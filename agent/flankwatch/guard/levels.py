@@ -38,11 +38,15 @@ class Pace:
         step_hops = max(1, round(STEP_S * rate_hz / hop))
         return cls(rate_hz, hop / rate_hz, step_hops, step_hops * hop / rate_hz)
 
+    @property
+    def slice_s(self) -> float:
+        return self.hop_s / SLICES
+
     def hops(self, seconds: float) -> int:
         return max(1, round(seconds / self.hop_s))
 
     def slices(self, seconds: float) -> int:
-        return max(1, round(SLICES * seconds / self.hop_s))
+        return max(1, round(seconds / self.slice_s))
 
     def steps(self, seconds: float) -> int:
         return max(1, round(seconds / self.step_s))

@@ -14,34 +14,54 @@ from flankwatch.guard.levels import Gauge, Levels, Pace
 from flankwatch.guard.spindle import SPEED_CHANGE
 
 OVERLOAD = 1.4  # both levels together; a feed override of 130% makes 1.25
-HASTY = 1.08  # more, on a few hundredths of a second's evidence
-EACH = 1.2
+EACH = 1.2  # and each alone
+RISEN = 1.13  # the vibration, a few hundredths of a second ago
 LEAD = 1.25  # vibration also rings and knocks, so it counts for no more than this over the load
-CRACK_LIKE = 1.7  # vibration that outruns the load by this much may be a breakage, which is given time to show
-LEAP_S = 0.04
+LEAP_LEAD = 1.7  # but for more within a cut, since a light cut's load grows more slowly than its force
+BEYOND = 1.15  # the least by which a leap must pass any rise that the program has here
+FAINT = 0.27  # of the expected vibration: from less than this, a rise is the tool's entry
+CRACK_LIKE = 2.2  # vibration that outruns the load by this much is a breakage
 MEAN_S = 0.19
 SUDDEN, SUDDEN_S = 1.3, 0.5
 LASTING_S = 0.06
 
 
-def _excess(shaking: float, working: float) -> float:
-    """From each level over what was expected of it. Above 1 is an overload."""
-    return min(math.sqrt(min(shaking, LEAD * working) * working) / OVERLOAD, shaking / EACH)
+def _force(shaking: float, working: float, lead: float = LEAD) -> float:
+    """From each level over what it should be. Neither counts for much without the other."""
+    return math.sqrt(min(shaking, lead * working) * min(working, 1.5 * shaking))
 
 
 def leap(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> Sighting | None:
     """The quick way: both levels have stepped up in the last few hundredths of a second."""
-    # A tap's reversal has a knock and a surge too, but its vibration does not hold.
-    held = min(closeup.held(0.064), closeup.now) / 1.1 if expected.reverses else closeup.held(LEAP_S)
-    shaking = held / max(closeup.before, expected.vibration_top)
-    if not shaking > OVERLOAD * margin or closeup.age_s < LEAP_S:
+    # Force climbs before a tool cracks too, so the rise must have outlasted that.
+    lasted = closeup.risen > RISEN * closeup.before and closeup.held > EACH * closeup.before
+    if not lasted or closeup.peak > 1.9 * closeup.now or expected.load_top == math.inf:
         return None
-    before, load, doubt = closeup.load.before, closeup.load.now, closeup.load.doubt
-    if max(closeup.peak, closeup.crest / 1.4) > CRACK_LIKE * closeup.before * load / max(before, doubt, 1e-12):
+    load, top = closeup.load, Levels(expected.vibration_top, expected.load_top)
+    usual, excess = top, _force(closeup.held / top.vibration, load.surely / top.load) / OVERLOAD
+    under_way = closeup.clear and not closeup.entering and closeup.before > FAINT * top.vibration and load.before > 0
+    if under_way and not expected.shoulder:
+        # Heavier cuts may be possible here, but a cut is also held against its own level of a moment ago.
+        own = Levels(
+            max(closeup.before, min(closeup.lately, top.vibration)), max(load.before, min(load.lately, top.load))
+        )
+        if (leapt := _leapt(closeup, expected, own)) > excess:
+            usual, excess = own, leapt
+    cracked = closeup.peak / usual.vibration > CRACK_LIKE * load.now / usual.load
+    if not excess > margin or cracked or closeup.braking:
         return None
-    excess = _excess(shaking, load / max(before, expected.load_top)) / (HASTY * margin)
-    beyond_ripple = load > min(before + 4 * doubt, EACH * expected.load_peak, 1.7 * expected.load_top)
-    return _sighting(gauge, load, expected, excess) if excess > 1 and beyond_ripple else None
+    return _sighting(gauge, load.now, usual.load, excess / margin)
+
+
+def _leapt(closeup: Closeup, expected: Expected, own: Levels) -> float:
+    """Above 1 is an overload. The further the program might raise the cut here, the larger the leap must be."""
+    shaking, working = closeup.held / own.vibration, closeup.load.surely / own.load
+    room = Levels(expected.vibration_top / own.vibration, expected.load_top / own.load)
+    if closeup.even:
+        room = Levels(min(room.vibration, expected.vibration_rise), min(room.load, expected.load_rise))
+    programmed = math.sqrt(max(room.vibration, 1.0) * max(room.load, 1.0))
+    force = _force(shaking, working, LEAP_LEAD)
+    return min(force / math.sqrt(programmed) / OVERLOAD, force / programmed / BEYOND, min(shaking, working) / EACH)
 
 
 class OverloadCheck:
@@ -73,11 +93,12 @@ class OverloadCheck:
             self._alone, self._rpm = 0, rpm
             return None
         vibration = sorted(vibrations)[(len(vibrations) - 1) // 2]
-        excess = _excess(vibration / expected.vibration_top, load / expected.load_top) / margin
+        shaking = vibration / expected.vibration_top
+        excess = min(_force(shaking, load / expected.load_top) / OVERLOAD, shaking / EACH) / margin
         # A slow climb is more likely the program's, at a place that was mistaken.
         sudden = len(self._means) != self._means.maxlen or load > SUDDEN * min(self._means)
         if excess > (1 if sudden else EACH) and len(recent) == recent.maxlen and cut.vibration > expected.vibration_top:
-            return _sighting(self._gauge, load, expected, excess)
+            return _sighting(self._gauge, load, expected.load_top, excess)
         return self._by_load_alone(cut._replace(load=max(load, cut.load)), expected, margin, rpm)
 
     def _by_load_alone(self, cut: Levels, expected: Expected, margin: float, rpm: float | None) -> Sighting | None:
@@ -90,12 +111,12 @@ class OverloadCheck:
         self._alone = self._alone + 1 if excess > 1 and same_speed and not quiet else 0
         if self._alone < self._lasting + finder.reported.news_hops or not (finder.stretch and finder.stretch.confirmed):
             return None
-        return _sighting(self._gauge, cut.load, expected, excess)
+        return _sighting(self._gauge, cut.load, expected.load_top, excess)
 
 
-def _sighting(gauge: Gauge, load: float, expected: Expected, excess: float) -> Sighting:
+def _sighting(gauge: Gauge, load: float, expected: float, excess: float) -> Sighting:
     seen = (
-        f"The cutting load rose to {gauge.words(load)} where {gauge.words(expected.load_top)} was expected. "
+        f"The cutting load rose to {gauge.words(load)} where {gauge.words(expected)} was expected. "
         "The tool is meeting more material than it should, or is packed with chips."
     )
     return Sighting("overload", seen, excess)

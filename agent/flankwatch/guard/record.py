@@ -36,13 +36,13 @@ class Record:
         """Whether the machine has only idled since the last cut. If not, it may be cutting too lightly to be seen."""
         return self._astir <= ASTIR_SHARE * self._turned and self._longest_astir * self._pace.step_s < LONGEST_RAPID_S
 
-    def quieter_than(self, envelope: Envelope | None) -> bool:
+    def quieter_than(self, envelope: Envelope | None, gain: float = 1.0) -> bool:
         """The same, but against the operation's own cuts, in case a light one has been taken for idling."""
         if envelope is None or not envelope.steps:
             return True
         rows = envelope.rows
         cutting = np.exp(np.median(rows[VIBRATION, rows[CUTTING] > 0]))
-        return not self._shaken > QUIET * cutting * self._turned
+        return not self._shaken > QUIET * gain * cutting * self._turned
 
     def end_cut(self, start: int, end: int) -> None:
         self.cuts.append((start, end))

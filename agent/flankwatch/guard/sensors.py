@@ -13,7 +13,7 @@ from flankwatch_bridge.devices import Acquisition, ControlState
 
 LOOK_S = 0.5
 LOOK_SAMPLES = 1024  # of those, spread evenly, are plenty to judge a channel's health by
-SLICES_KEPT_S = 1.2
+SLICES_KEPT_S = 2.0
 CLIPPED_SHARE = 0.02
 
 

@@ -15,6 +15,7 @@ from flankwatch.wear.levels import CONDITION
 from flankwatch_bridge.devices import Acquisition, ControlState
 
 NO_TOOL = "The control does not say which tool is in the spindle, so its cuts cannot be judged."
+STILL = Status.IDLE, "This tool works with the spindle at rest, so there is nothing to watch."
 
 
 class Outlook:
@@ -75,6 +76,8 @@ class Outlook:
             return Status.IDLE, "No program is running."
         if (guard.operation or self.pocket) in self._magazine.accepted:
             return Status.IDLE, f"{guard.operation or self.pocket} is accepted as unmonitored."
+        if guard.standing_still:
+            return STILL
         if guard.learning:
             return Status.LEARNING, f"Learning {guard.operation or self.pocket}."
         return Status.OK, "All is as expected."
@@ -91,11 +94,15 @@ class Outlook:
         """The most urgent first."""
         return tuple(sorted(map(self._view, self._magazine.edges.values()), key=_urgency))
 
+    def _stands_still(self, edge: Edge) -> bool:
+        return self.stream is not None and self.stream.guard.stands_still(edge.tool_type)
+
     def _learning(self, edge: Edge) -> float:
-        return self.stream.guard.progress(edge.tool_type) if self.stream else 1.0
+        return self.stream.guard.progress(edge.tool_type) if self.stream and not self._stands_still(edge) else 1.0
 
     def _of_edge(self, edge: Edge) -> Verdict:
         calm = (Status.LEARNING, "Learning its cuts.") if self._learning(edge) < 1 else (Status.OK, "As expected.")
+        calm = STILL if self._stands_still(edge) else calm
         return most_urgent([*self._alarms.verdicts(edge.tool), edge.trouble() or calm])
 
     def _view(self, edge: Edge) -> ToolView:

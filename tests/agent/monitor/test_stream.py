@@ -13,7 +13,7 @@ from flankwatch.monitor import Monitor, MonitorSettings
 from flankwatch.monitor.collector import MAX_CUT_S
 from flankwatch.status import Status
 from flankwatch_bridge.devices import Block, ControlState
-from flankwatch_bridge.mill import Pass, SimulatedMill, demo_scenario
+from flankwatch_bridge.mill import Operation, Pass, SimulatedMill, demo_scenario
 from tests.agent.monitor.bench import Bench, one_tool
 
 LENGTH = 60_000
@@ -67,7 +67,7 @@ def test_a_long_call_is_split_and_loses_no_time():
 
 def test_an_alarm_keeps_the_signal_from_before_and_after():
     bench = Bench()
-    bench.calls(21)
+    bench.calls(24)
     bench.mill.inject("breakage", 1)
     block, truth = bench.mill.read_call()
     bench.monitor.feed(block)
@@ -143,3 +143,15 @@ def test_a_counter_that_moves_by_four_in_each_cycle_invents_no_parts():
         if part == 3:
             bench.monitor.interrupt(lost=True)
     assert bench.tool(1).cuts == 6
+
+
+def test_a_probe_is_not_learned_for_ever_and_is_never_green():
+    scenario = one_tool()
+    (program,) = scenario.programs
+    probe = Operation("probe", 1, "probe", 0, (Pass(0.7),) * 3)
+    bench = Bench(replace(scenario, programs=(replace(program, operations=(probe, *program.operations)),)))
+    bench.calls(9)
+    assert (bench.status, bench.tool(1).status, bench.tool(1).learning) == (Status.IDLE, Status.IDLE, 1)
+    assert "at rest" in bench.monitor.outlook.of_signals()[1]
+    bench.calls(1)
+    assert bench.status == Status.OK
