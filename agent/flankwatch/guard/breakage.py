@@ -22,11 +22,11 @@ COLLAPSE = 0.55
 GONE, FALLEN = 0.5, 0.65  # at once: by the vibration alone, and when the load has fallen too
 ROUGH = 1.35
 JOLT, FALL = 0.135, 0.28  # shares of the cutting load
-MOST_DOUBT = 0.07  # of the same; any more scatter is the tool's entry
 RINGING_S, ROUGH_S = 0.035, 0.09  # a knock has died away by the first, and a crack by the second
 FALL_S = 0.13  # a snapped tool is out of the cut, and has rung out, by then
 CUT_SHORT_S = 0.45
 NO_RETURN_S = 0.6  # longer than a peck's retract, and than a control takes to tell of a hold
+COLLAPSED = "the cut collapsed. The tool has probably snapped"
 STAYED_ROUGH = "the cut stayed rough under the same load. The tool has probably lost a tooth"
 
 
@@ -44,12 +44,11 @@ def crack(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> 
     working = _usual_load(closeup, expected)
     if load.now > 1.45 * working + load.doubt and closeup.peak / usual < 2 * load.now / max(working, 1e-12):
         return None  # an overload
-    doubt = min(load.doubt, MOST_DOUBT * working)
-    fell = load.before - load.now > max(FALL * working, 4 * doubt)
-    jolted = load.highest - max(load.before, load.now) > max(JOLT * working, 3 * doubt)
+    fell = load.before - load.now > max(FALL * working, 4 * load.ripple)
+    jolted = load.highest - max(load.before, load.now) > max(JOLT * working, 3 * load.ripple)
     if closeup.now < (FALLEN if fell else GONE) * max(closeup.before, 0.8 * usual):
         needed = FAINT_CRACK if jolted else LIKELY_CRACK if expected.left_s > CUT_SHORT_S else CRACK
-        then = "the cut collapsed. The tool has probably snapped"
+        then = COLLAPSED
     elif closeup.after_s > RINGING_S and min(closeup.now, closeup.held) > ROUGH * usual and not fell:
         needed, then = LIKELY_CRACK if jolted else LOUD_CRACK, STAYED_ROUGH
     elif jolted or fell:
@@ -59,11 +58,13 @@ def crack(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> 
     return _sighting(closeup, gauge, then, closeup.peak / (usual * needed * margin))
 
 
-def lost_tooth(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> Sighting | None:
-    """A fainter crack will do, once it has long rung out and the cut still shakes more under the same load."""
+def aftermath(closeup: Closeup, expected: Expected, gauge: Gauge, margin: float) -> Sighting | None:
+    """For a crack that rang for too long to show at once what it had left of the cut."""
     if closeup.after_s < ROUGH_S or not _is_crack(closeup, expected, margin):
         return None
     usual, load = _usual_vibration(closeup, expected), closeup.load
+    if closeup.now < GONE * closeup.before and not closeup.entering:
+        return _sighting(closeup, gauge, COLLAPSED, closeup.peak / (usual * CRACK * margin))
     rough = min(closeup.risen, closeup.held, closeup.now) > ROUGH * max(usual, _known(expected.vibration_top))
     if not rough or load.now > 1.25 * (expected.load_top if closeup.entering else _usual_load(closeup, expected)):
         return None

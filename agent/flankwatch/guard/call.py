@@ -61,7 +61,7 @@ class Call:
         if control.feed_hold or control.running is False:
             self._held_until = step + self._pace.steps(FEED_MEMORY_S)
         if finder.steady:
-            record.turn(rpm, means.vibration, astir=finder.astir)
+            record.turn(rpm, means.vibration, finder.unexplained_load, astir=finder.astir)
             self._note_feed(control)
         else:
             self._at_speed = None

@@ -30,6 +30,7 @@ class LoadCourse(NamedTuple):
     now: float
     surely: float  # the least that `now` can truly be
     doubt: float  # the scatter of `before`
+    ripple: float  # the same, less any steady climb
 
 
 class Closeup:
@@ -73,12 +74,14 @@ class Closeup:
         count = min(max(slices(finder.steady_s), moment + slices(BEFORE_S) + 1), len(self._powers))
         loads = np.sqrt(self._sensors.closely(1, count))
         if not loads.size:
-            return LoadCourse(*[UNKNOWN] * 7)
+            return LoadCourse(*[UNKNOWN] * len(LoadCourse._fields))
         loads = steadied(loads, self._powers[-count:-moment], self._pace, finder.rpm)
         past, now = loads[:-moment], loads[-slices(LOAD_S) :].mean()
         before = past[-slices(BEFORE_S) :]
         usual = max(before.mean(), before[-slices(JUST_BEFORE_S / 2) :].mean())
         doubt = self._share(usual + _sliding_mean(before, slices(LOAD_S)).std()) - self._share(usual)
+        readings = _sliding_mean(before, slices(NOW_S))
+        ripple = _detrended(readings).std()
         unfitted = UNFITTED + UNFITTED_S / max(count * self._pace.slice_s, 0.25)
         return LoadCourse(
             lately=self._share(np.median(past[-slices(LATELY_S) :])),
@@ -88,6 +91,7 @@ class Closeup:
             now=self._share(now),
             surely=max(self._share(now * (1 - unfitted)) - DOUBTS * doubt, 0.0),
             doubt=doubt,
+            ripple=self._share(usual + ripple) - self._share(usual),
         )
 
     @property
@@ -111,6 +115,11 @@ class Closeup:
 def _sliding_mean(values: Waves, width: int) -> Waves:
     width = min(width, len(values))
     return np.convolve(values, np.full(width, 1 / width), "valid")
+
+
+def _detrended(values: Waves) -> Waves:
+    places = np.arange(len(values)) - (len(values) - 1) / 2
+    return np.asarray(values - places * (places @ values) / max(places @ places, 1.0))
 
 
 def _rms(powers: Waves) -> float:

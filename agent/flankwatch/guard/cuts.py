@@ -53,6 +53,7 @@ class CutFinder:
         self._hindsight = pace.steps(HINDSIGHT_S) - 2
         self._memory = IdleMemory({})
         self._steady_steps = 0
+        self._has_cut = False  # at this speed
         self.rpm: float | None = None  # at which the floors were started
         self.idle = Levels(UNKNOWN, UNKNOWN)
         self.stretch: Stretch | None = None
@@ -63,6 +64,11 @@ class CutFinder:
     @property
     def steady_s(self) -> float:
         return self._steady_steps * self._step_s
+
+    @property
+    def unexplained_load(self) -> float:
+        """As a share of idling. It counts only where there is no vibration to tell of a light cut."""
+        return self._load.unexplained if math.isnan(self._vibration.level) else 0.0
 
     @property
     def _least_load(self) -> float:
@@ -108,6 +114,7 @@ class CutFinder:
             self._reach_speed(levels, rpm)
         self._steady_steps += 1
         cutting = bool(self.stretch and self.stretch.confirmed)
+        self._has_cut |= cutting
         self._load.read(levels.load, cutting=cutting)
         shaken = levels.vibration > ASTIR * self._vibration.level
         self.astir = shaken or self._load.rise > ALONE / 2 * self._load.level
@@ -163,7 +170,7 @@ class CutFinder:
 
     def _reach_speed(self, levels: Levels, rpm: float | None) -> None:
         """The tool is usually still in the air. If it was quieter a moment ago, or the last time, it may not be."""
-        self.rpm = rpm
+        self.rpm, self._has_cut = rpm, False
         known = self._memory.recall(rpm) or Levels(UNKNOWN, UNKNOWN)
         quietest = min(levels.vibration, 1.2 * known.vibration, *(1.2 * each.vibration for each in self._lately))
         in_cut = levels.vibration > VIBRATION_AGREED * quietest
@@ -176,7 +183,8 @@ class CutFinder:
 
     def _note_idle(self) -> None:
         if self.rpm is not None and self._steady_steps > self._settling and not all(map(math.isnan, self.idle)):
-            self._memory.note(self.rpm, self.idle)
+            # With load alone, idling that has risen where no cut was seen may be a cut too light to see.
+            self._memory.note(self.rpm, self.idle, may_rise=self._has_cut or not math.isnan(self.idle.vibration))
 
 
 class WholeCuts(CutFinder):

@@ -46,6 +46,7 @@ class LoadFloor:
         self.scatter = 0.0
         self._settling_steps = settling_steps
         self._known = UNKNOWN
+        self._lowest = math.inf
         self._lately: deque[float] = deque(maxlen=3)
         self._steps = self._settled = self._held = 0
 
@@ -58,8 +59,13 @@ class LoadFloor:
         """Of the last few steps over idling, in which most of the ripple cancels."""
         return sum(self._lately) / len(self._lately) - self.level
 
+    @property
+    def unexplained(self) -> float:
+        """The last reading's share above the lowest idling known. The floor itself may have crept up to a light cut."""
+        return self._lately[-1] / self._lowest - 1 if 0 < self._lowest < math.inf and not self.settling else 0.0
+
     def start(self, level: float, known: float) -> None:
-        self.level, self._known = level, known
+        self.level, self._known, self._lowest = level, known, min(math.inf, known)
         self._lately.clear()
         self._steps, self._settled, self._held = 0, self._settling_steps, 0
         self._recognise(level)
@@ -69,6 +75,8 @@ class LoadFloor:
         if self._lately and not cutting and (change := abs(level - self._lately[-1])) >= 0:
             self.scatter += 0.1 * (min(change, 3 * self.scatter + 0.08 * level) - self.scatter)
         self._lately.append(level)
+        if not self.settling:
+            self._lowest = min(self._lowest, self.level)
 
     def exceeded(self, share: float) -> bool:
         """Whether the load is a cut by itself, or at least `share` of the way to one."""
@@ -112,11 +120,12 @@ class IdleMemory:
         known = None if rpm is None else self._remembered.get(_band(rpm))
         return None if known is None else Levels(*(UNKNOWN if level is None else level for level in known))
 
-    def note(self, rpm: float, idle: Levels) -> None:
+    def note(self, rpm: float, idle: Levels, *, may_rise: bool) -> None:
         """A call leaves behind the lowest that it met."""
         band, remembered = _band(rpm), self._remembered
+        lowest = band in self._noted or not may_rise
         vibration, load = (
-            before if math.isnan(level) else min(level, before) if before and band in self._noted else level
+            before if math.isnan(level) else min(level, before) if before and lowest else level
             for before, level in zip(remembered.pop(band, (None, None)), idle, strict=True)
         )
         remembered[band] = vibration, load

@@ -126,7 +126,7 @@ class Judge:
             sighting = sighting or overload.leap(closeup, expected, load, self._overload_margin)
         if stir.rung_out and not sighting:
             closeup = Closeup(sensors, self._finder, self._pace, 2 * stir.moment_s)
-            sighting = breakage.lost_tooth(closeup, expected, vibration, margin)
+            sighting = breakage.aftermath(closeup, expected, vibration, margin)
         return sighting if quick else None
 
     def _remember(self, closeup: Closeup) -> None:

@@ -10,6 +10,7 @@ from flankwatch.guard.levels import Pace
 AFTER_CUT_S = 0.5  # kept, so that a tap's reversal is part of what is expected
 ASTIR_SHARE = 0.5  # rapids take less of the time
 LONGEST_RAPID_S = 2.0
+LOADED = 0.045  # a share of the idling load, on average
 QUIET = 0.55  # of the vibration of the operation's cuts
 CLEAR_S = 0.75  # a briefer cut may be overlooked
 CLEAR = (1.25, 2.3)  # and so may one below these, times the faintest vibration and load that show
@@ -23,7 +24,7 @@ class Record:
         self._speeds: dict[int, int] = {}  # steps at each
         self.cuts: list[tuple[int, int]] = []
         self._astir = self._turned = self._astir_now = self._longest_astir = 0  # steps since the last cut
-        self._shaken = 0.0  # their vibration, summed
+        self._shaken = self._loaded = 0.0  # their vibration and unexplained load, summed
         self.turning_s = 0.0
         self.lead_s = 0.0
 
@@ -34,7 +35,8 @@ class Record:
     @property
     def calm(self) -> bool:
         """Whether the machine has only idled since the last cut. If not, it may be cutting too lightly to be seen."""
-        return self._astir <= ASTIR_SHARE * self._turned and self._longest_astir * self._pace.step_s < LONGEST_RAPID_S
+        rapids = self._astir <= ASTIR_SHARE * self._turned and self._longest_astir * self._pace.step_s < LONGEST_RAPID_S
+        return rapids and not self._loaded > LOADED * self._turned
 
     def quieter_than(self, envelope: Envelope | None, gain: float = 1.0) -> bool:
         """The same, but against the operation's own cuts, in case a light one has been taken for idling."""
@@ -46,11 +48,12 @@ class Record:
 
     def end_cut(self, start: int, end: int) -> None:
         self.cuts.append((start, end))
-        self._shaken = 0.0
+        self._shaken = self._loaded = 0.0
         self._astir = self._turned = self._astir_now = self._longest_astir = 0
 
-    def turn(self, rpm: float | None, vibration: float, *, astir: bool) -> None:
+    def turn(self, rpm: float | None, vibration: float, unexplained_load: float, *, astir: bool) -> None:
         self._shaken += vibration
+        self._loaded += unexplained_load
         self._turned += 1
         self._astir += astir
         self._astir_now = self._astir_now + 1 if astir else 0

@@ -71,6 +71,16 @@ def test_a_cut_that_begins_before_the_control_tells_the_speed_is_still_told_from
     assert len(rig.cuts) == 60
 
 
+def test_with_current_clamps_alone_a_cut_that_becomes_too_light_to_see_is_no_missing_tool():
+    def facing(load_pct):
+        return scenario(Operation("face", 1, "mill", 1200, (Pass(3.0, approach_s=1.0),) * 2, 0.1, load_pct))
+
+    rig = MillRig(facing(22), columns=slice(3, 6), rate_hz=1000).run(4).switch_to(facing(12)).run(2).end()
+    assert (len(rig.cuts), rig.alarms) == (8, [])
+    rig.switch_to(facing(22)).run(1).mill.inject("missing_tool")
+    assert rig.run(1).end().alarms == ["missing_tool"]
+
+
 def test_most_breakages_and_overloads_in_an_untidy_shop_are_named_in_time():
     trials = (Trial(seed, 1600, job_shop(seed), 1.0).run(0.01, [*URGENT] * 6, after_runs=5) for seed in (0, 1))
     score = sum(trials, Score())
