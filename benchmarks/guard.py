@@ -28,6 +28,7 @@ GRACE_S = 3.0  # an alarm for the struck tool this soon after its call still cou
 STEPPED_S = 1.0  # after an onset the guard gets one hop at a time, so that it cannot backdate an alarm
 URGENT = ("breakage", "overload")
 URGENT_MS = 100
+ENTRY_S = 0.5  # faults this early in a cut are also counted apart
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Injected:
     kind: FaultKind
     onset: int
     call: CallTruth
+    at_entry: bool
     named: str = "missed"  # by its first alarm
     latency_ms: float = np.inf
     message: str = ""
@@ -109,7 +111,8 @@ class Trial:
             self._guard.new_edge(self._mounted(number))
         if call.fault:
             where = f"{self._describe(call, call.fault.onset)}: {call.fault.detail}"
-            self._faults.append(Injected(where, call.fault.kind, call.fault.onset, call))
+            at_entry = any(0 <= call.fault.onset - start < ENTRY_S * self._rate_hz for start, _ in call.cuts)
+            self._faults.append(Injected(where, call.fault.kind, call.fault.onset, call, at_entry))
         self._feed(block, call)
         if call.fault and call.fault.kind in ("breakage", "missing_tool"):
             self._mill.change_tool(number)
@@ -208,12 +211,15 @@ def _confusion(faults: list[Injected]) -> Table:
     return table
 
 
+def _in_time(faults: list[Injected]) -> str:
+    return f"{sum(fault.named == fault.kind and fault.latency_ms <= URGENT_MS for fault in faults)} of {len(faults)}"
+
+
 def report(score: Score, most: int) -> None:
     console = Console(width=120, highlight=False)
     wrong = [fault for fault in score.faults if fault.named != fault.kind]
     urgent = [fault for fault in score.faults if fault.kind in URGENT]
     late = [fault for fault in urgent if fault.named == fault.kind and fault.latency_ms > URGENT_MS]
-    prompt = sum(fault.named == fault.kind for fault in urgent) - len(late)
     _list(console, "False alarms", score.false_alarms, most)
     _list(console, "False sensor reports", score.false_sensor_reports, most)
     _list(console, "Missed or misnamed", [f"{f.kind}, {f.where} -> {f.named} {f.message}" for f in wrong], most)
@@ -229,7 +235,8 @@ def report(score: Score, most: int) -> None:
         f"Guard CPU: {score.guard_cpu_s:.0f} s for {score.machine_h:.1f} machine hours\n",
         f"False alarms: {len(score.false_alarms)} in {score.cutting_h:.1f} cutting hours",
         f"Caught and rightly named: {right} of {len(score.faults)} ({right / max(len(score.faults), 1):.1%})",
-        f"Breakage and overload rightly named within {URGENT_MS} ms: {prompt} of {len(urgent)}",
+        f"Breakage and overload rightly named within {URGENT_MS} ms: {_in_time(urgent)}",
+        f"  of those in a cut's first {ENTRY_S} s: {_in_time([fault for fault in urgent if fault.at_entry])}",
     ):
         console.print(line)
 
