@@ -226,11 +226,11 @@ class Monitor:
     # A new bundle
 
     def catch_ups(self) -> list[CatchUp]:
-        return [work for edge in self._magazine.edges.values() if (work := self._magazine.forecasts.catch_up(edge))]
+        return [work for edge in self._magazine.edges.values() if (work := self._magazine.catch_up(edge))]
 
     def adopt(self, work: CatchUp, followed: Followed) -> None:
         """Ignored if the edge has moved on meanwhile: it is then still among the `catch_ups`."""
         for edge in self._magazine.edges.values():
-            if self._magazine.forecasts.catch_up(edge) == work:
+            if self._magazine.catch_up(edge) == work:
                 self._magazine.forecasts.adopt(edge, work.bundle, followed)
                 self._magazine.save(edge)

@@ -8,12 +8,12 @@ from statistics import NormalDist, fmean
 from msgspec import Struct, field
 
 from flankwatch.events import Estimate
+from flankwatch.wear.life import steady_share
 
 KEPT_LIVES = 20
 PRIOR_SCATTER = 0.2  # of the logarithm of life, between edges that do the same work
 PRIOR_WEIGHT = 2  # in lives
 TRUSTED_FROM = 3  # worn edges; with fewer, a spent life warns but does not turn the light red
-RUN_IN_SHARE = 0.25  # of the wear limit, gone in an edge's first moments
 TELLING_SHARE = 0.15  # of life; over less, a microscope's error hides the pace
 NORMAL = NormalDist()
 
@@ -72,7 +72,7 @@ def life_from_wear(
     measured: Sequence[tuple[float, float]], limit_um: float, from_new: bool, expected: Life | None
 ) -> Life | None:
     """Steady wear after run-in. `measured` holds seconds spent and µm; an edge found in place needs two for a pace."""
-    used = [(spent_s, max(wear_um / limit_um - RUN_IN_SHARE, 0) / (1 - RUN_IN_SHARE)) for spent_s, wear_um in measured]
+    used = [(spent_s, steady_share(wear_um, limit_um)) for spent_s, wear_um in measured]
     (first_s, first), (last_s, last) = (0.0, 0.0) if from_new else used[0], used[-1]
     if last - first >= TELLING_SHARE and last_s > first_s:
         whole_s = (last_s - first_s) / (last - first)

@@ -24,6 +24,7 @@ class CatchUp:
     confirmed_new: bool
     revision: int
     bundle: Bundle
+    limit_um: float
 
     def follow(self, history: Sequence[Event], so_far: Followed | None = None) -> Followed:
         """Replay its stored cuts and measurements, or those that came after `so_far`."""
@@ -32,7 +33,7 @@ class CatchUp:
         tracker, estimate = so_far or (Tracker(self.bundle, confirmed_new=from_new), Estimate())
         for event in history:
             if isinstance(event, MeasurementEvent):
-                estimate = tracker.measure(event.wear_um)
+                estimate = tracker.measure(event.wear_um, self.limit_um)
             elif isinstance(event, CutEvent):
                 estimate = tracker.update(_cut_of(event))
         return tracker, estimate
@@ -72,11 +73,11 @@ class Forecasts:
             except BundleError:  # its state is damaged, or another release's: catch up from the stored cuts
                 edge.bundle = edge.tracker = None
 
-    def catch_up(self, edge: Edge) -> CatchUp | None:
+    def catch_up(self, edge: Edge, limit_um: float) -> CatchUp | None:
         bundle = self._bundle(edge)
         if bundle is None or bundle.identity == edge.bundle:
             return None
-        return CatchUp(edge.tool, edge.confirmed_new, edge.revision, bundle)
+        return CatchUp(edge.tool, edge.confirmed_new, edge.revision, bundle, limit_um)
 
     def adopt(self, edge: Edge, bundle: Bundle, followed: Followed) -> None:
         tracker, estimate = followed
@@ -93,7 +94,7 @@ class Forecasts:
             limit_um = bundle.view.wear_limit_um or limit_um
         edge.spent = wear_um >= limit_um
         if tracker := self._trackers.get(edge.tool):
-            estimate = tracker.measure(wear_um)
+            estimate = tracker.measure(wear_um, limit_um)
         else:
             estimate = self._without_bundle(edge, Cut({}).caution, limit_um)
         self._settle(edge, replace(estimate, wear_um=wear_um))

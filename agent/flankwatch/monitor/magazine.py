@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from flankwatch.events import EdgeEvent, End, MeasurementEvent, NoticeEvent
 from flankwatch.monitor.edge import Edge
-from flankwatch.monitor.forecasts import Forecasts
+from flankwatch.monitor.forecasts import CatchUp, Forecasts
 from flankwatch.monitor.journal import Journal
 from flankwatch.monitor.settings import MonitorSettings, pocket_name
 from flankwatch.orders import OrderRefusedError
@@ -79,13 +79,16 @@ class Magazine:
         edge.cutting_s += cut.seconds or 0.0
         if cut.typical:
             edge.follow_trend(cut, before)
-        self.forecasts.after_cut(edge, cut, self.settings.tool(edge.tool_type).wear_limit_um)
+        self.forecasts.after_cut(edge, cut, self._limit_um(edge))
         self.save(edge)
         return cut
 
+    def catch_up(self, edge: Edge) -> CatchUp | None:
+        return self.forecasts.catch_up(edge, self._limit_um(edge))
+
     def measure(self, edge: Edge, wear_um: float) -> None:
         edge.measured = [*edge.measured[:1], (edge.cutting_s, wear_um)]
-        self.forecasts.after_measurement(edge, wear_um, self.settings.tool(edge.tool_type).wear_limit_um)
+        self.forecasts.after_measurement(edge, wear_um, self._limit_um(edge))
         self.save(edge)
         self._journal.report(MeasurementEvent(tool=edge.tool, cut=edge.cuts, wear_um=wear_um))
 
@@ -143,6 +146,9 @@ class Magazine:
         self.forecasts.attach(edge)
         self.save(edge)
         return edge
+
+    def _limit_um(self, edge: Edge) -> float:
+        return self.settings.tool(edge.tool_type).wear_limit_um
 
 
 def _announcement(edge: Edge) -> EdgeEvent:

@@ -32,7 +32,7 @@ class ToolSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     pockets: tuple[ToolNumber, ...] = ()
     bundle: str | None = None
-    wear_limit_um: Annotated[float, Meta(ge=10, le=5000)] = 300  # a bundle brings its own
+    wear_limit_um: Annotated[float, Meta(ge=10, le=5000)] = 300  # a bundle trained on measured wear brings its own
 
 
 class OperationSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -16,6 +16,7 @@ WIDER = 0.5  # for each reason to doubt: missing features, an unknown start, an 
 # estimate a little, and what the wear curve alone would say sets only wide bounds.
 MEASURED_SHIFT = 0.3
 LEAST_OF_CURVE, MOST_OF_CURVE = 0.4, 3.0
+RUN_IN_SHARE = 0.25  # of the wear limit, gone in an edge's first moments
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class LifeLeft:
     low: float
     high: float
     safe: float
+
+
+def steady_share(wear_um: float, limit_um: float) -> float:
+    """The share of life used, where no wear curve has been learned: run-in, and then steady wear."""
+    return max(wear_um / limit_um - RUN_IN_SHARE, 0) / (1 - RUN_IN_SHARE)
 
 
 def life_left(model: LifeModel, trees: Predict, inputs: Inputs, edge: EdgeState) -> LifeLeft:

@@ -10,7 +10,7 @@ from flankwatch.wear.bundle import Bundle
 from flankwatch.wear.clusters import with_clusters
 from flankwatch.wear.cut import Cut
 from flankwatch.wear.levels import Inputs
-from flankwatch.wear.life import life_left
+from flankwatch.wear.life import life_left, steady_share
 from flankwatch.wear.manifest import LIFE_TREES, WEAR_TREES
 from flankwatch.wear.path import SETTLING_CUTS, follow
 from flankwatch.wear.patterns import read_pattern, stage_pull
@@ -63,17 +63,16 @@ class Tracker:
         follow(edge.path, self._manifest.paths, (self._stage(), edge.rate), edge.wear, edge.head_start + edge.spent)
         return self._estimate()
 
-    def measure(self, wear_um: float) -> Estimate:
-        """Take a wear measured after the latest cut, or before any. A bundle without a wear limit cannot use it."""
-        edge, limit_um = self._edge, self._manifest.wear_limit_um
-        if limit_um is not None:
-            edge.wear = edge.shown_wear = wear_um / limit_um
-            if not edge.seen_cuts:  # there is no reading to correct yet, but the wear tells how old the edge is
-                edge.head_start = max(float(along(self._manifest.life.used_by_wear, edge.wear)) - edge.spent, 0.0)
-                edge.began_new = edge.began_new and edge.head_start < self._manifest.scaling.reference_age
-                edge.signal_wear = edge.wear
-            edge.measurement = Measurement(edge.wear, edge.spent, edge.wear - edge.signal_wear)
-            edge.path.walk.state = edge.path.stage_began_age = None  # a correction is no move of the tool's
+    def measure(self, wear_um: float, limit_um: float) -> Estimate:
+        """Take a wear measured after the latest cut, or before any. `limit_um` serves if the bundle has none."""
+        edge, own_limit_um = self._edge, self._manifest.wear_limit_um
+        edge.wear = edge.shown_wear = wear_um / own_limit_um if own_limit_um else steady_share(wear_um, limit_um)
+        if not edge.seen_cuts:  # there is no reading to correct yet, but the wear tells how old the edge is
+            edge.head_start = max(float(along(self._manifest.life.used_by_wear, edge.wear)) - edge.spent, 0.0)
+            edge.began_new = edge.began_new and edge.head_start < self._manifest.scaling.reference_age
+            edge.signal_wear = edge.wear
+        edge.measurement = Measurement(edge.wear, edge.spent, edge.wear - edge.signal_wear)
+        edge.path.walk.state = edge.path.stage_began_age = None  # a correction is no move of the tool's
         return self._estimate()
 
     def dump(self) -> bytes:

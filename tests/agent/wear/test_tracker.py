@@ -126,7 +126,7 @@ def test_a_measured_wear_corrects_the_tool_from_then_on(bundle):
     quiet = [replace(row, wear_um=row.wear_um + 30) for row in ROWS]  # it is more worn than its signals say
     tracker = Tracker(bundle)
     before = follow(bundle, quiet[:40], tracker)[-1]
-    after = tracker.measure(quiet[39].wear_um)
+    after = tracker.measure(quiet[39].wear_um, 300)
     assert after.wear_um == round(quiet[39].wear_um, 1)
     assert after.rul_cuts < before.rul_cuts
     later = follow(bundle, quiet[40:60], tracker)
@@ -137,13 +137,13 @@ def test_a_measured_wear_corrects_the_tool_from_then_on(bundle):
 def test_a_measurement_overrules_the_signals_either_way(bundle):
     tracker = Tracker(bundle)
     assert follow(bundle, ROWS, tracker)[-1].rul_safe_cuts == 0
-    assert tracker.measure(100).rul_safe_cuts > 0
-    assert Tracker(bundle).measure(210).rul_high_cuts == 0
+    assert tracker.measure(100, 300).rul_safe_cuts > 0
+    assert Tracker(bundle).measure(210, 300).rul_high_cuts == 0
 
 
 def test_zero_measured_on_a_new_edge_does_not_hold_its_wear_down(bundle, estimates):
     tracker = Tracker(bundle)
-    tracker.measure(0)
+    tracker.measure(0, 300)
     assert follow(bundle, ROWS, tracker)[-1].wear_um == pytest.approx(estimates[-1].wear_um, abs=2)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flankwatch.features import CutFeatures, default_settings, named_values
-from flankwatch.wear import Cut, load_bundle
+from flankwatch.wear import Cut, Tracker, load_bundle
 from flankwatch.wear.clusters import with_clusters
 from flankwatch_bridge.devices import Acquisition, Channel
 from flankwatch_training.fitting import Recipe, TrainingError, fit_bundle, save_bundle
@@ -31,6 +31,17 @@ def test_ends_alone_give_life_and_stages_but_no_micrometres():
     assert life_error_cuts(run) < 11  # counting cuts errs by 15
     assert changed_at(run) <= len(UNSEEN)
     assert "No wear was measured" in notes(bundle)
+
+
+def test_a_bundle_from_ends_alone_still_takes_a_measured_wear():
+    bundle = fitted(*(changed(rows, wear_um=None) for rows in LIVES), wear_limit_um=None)
+    tracker = Tracker(bundle)
+    before = follow(bundle, UNSEEN[:30], tracker)[-1]
+    worn = tracker.measure(285, limit_um=300)
+    assert (before.stage, worn.stage) == (2, 5)
+    assert 0 < worn.rul_cuts < before.rul_cuts / 2
+    assert follow(bundle, UNSEEN[30:31], tracker)[-1].rul_cuts <= worn.rul_cuts
+    assert tracker.measure(300, limit_um=300).rul_high_cuts == 0
 
 
 def test_a_few_measurements_a_tool_are_enough():
