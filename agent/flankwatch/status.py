@@ -43,7 +43,11 @@ LOOKS = {
         "Check",
         "Change soon, abnormal wear, chatter, a cut too light to see, or a failed sensor, link or disk.",
     ),
-    Status.IDLE: Look(Signal("off"), "Idle", "No program is running, or the operation was accepted as unmonitored."),
+    Status.IDLE: Look(
+        Signal("off"),
+        "Idle",
+        "No program is running, the tool is a probe, or the operation was accepted as unmonitored.",
+    ),
     Status.LEARNING: Look(
         Signal("green", blinking=True), "Learning", "Watching, with no baseline for this operation yet."
     ),
