@@ -8,7 +8,7 @@ demo: .venv/has-base
 	$(BIN)/flankwatch demo
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
