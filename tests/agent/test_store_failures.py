@@ -68,8 +68,10 @@ def test_a_start_on_a_full_disk_still_finds_its_state(tmp_path, before):
 def test_memory_is_bounded_while_the_disk_is_full_and_drops_are_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(changes, "MAX_HELD_EVENT_BYTES", 100_000)
     monkeypatch.setattr(changes, "MAX_HELD_CAPTURE_BYTES", 1000)
+    monkeypatch.setattr(writer, "RETRY_S", 60)  # a retry under way as the disk returns would save a second batch
     with Store(tmp_path, "mill") as store, full_disk():
         store.commit([alarm("x")], captures=[capture("x"), capture("y")])
+        until(lambda: not store.health().ok)
         for event in CUTS:
             store.commit([event], {"edge": b"%d" % event.cut})
     (first, *kept), notices = logged(tmp_path)
