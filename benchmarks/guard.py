@@ -42,6 +42,10 @@ class Injected:
     latency_ms: float = np.inf
     message: str = ""
 
+    @property
+    def in_time(self) -> bool:
+        return self.named == self.kind and self.latency_ms <= URGENT_MS
+
 
 @dataclass
 class Score:
@@ -212,14 +216,14 @@ def _confusion(faults: list[Injected]) -> Table:
 
 
 def _in_time(faults: list[Injected]) -> str:
-    return f"{sum(fault.named == fault.kind and fault.latency_ms <= URGENT_MS for fault in faults)} of {len(faults)}"
+    return f"{sum(fault.in_time for fault in faults)} of {len(faults)}"
 
 
 def report(score: Score, most: int) -> None:
     console = Console(width=120, highlight=False)
     wrong = [fault for fault in score.faults if fault.named != fault.kind]
     urgent = [fault for fault in score.faults if fault.kind in URGENT]
-    late = [fault for fault in urgent if fault.named == fault.kind and fault.latency_ms > URGENT_MS]
+    late = [fault for fault in urgent if fault.named == fault.kind and not fault.in_time]
     _list(console, "False alarms", score.false_alarms, most)
     _list(console, "False sensor reports", score.false_sensor_reports, most)
     _list(console, "Missed or misnamed", [f"{f.kind}, {f.where} -> {f.named} {f.message}" for f in wrong], most)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.guard import URGENT, URGENT_MS, Score, Trial
+from benchmarks.guard import URGENT, Score, Trial
 from flankwatch.guard.findings import Fault
 from flankwatch_bridge.mill import Habits, Operation, Pass, job_shop
 from tests.agent.guard.rig import DRILL, POCKET, MillRig, scenario
@@ -85,4 +85,4 @@ def test_most_breakages_and_overloads_in_an_untidy_shop_are_named_in_time():
     trials = (Trial(seed, 1600, job_shop(seed), 1.0).run(0.01, [*URGENT] * 6, after_runs=5) for seed in (0, 1))
     score = sum(trials, Score())
     assert score.false_alarms == []
-    assert sum(fault.named == fault.kind and fault.latency_ms <= URGENT_MS for fault in score.faults) >= 21
+    assert sum(fault.in_time for fault in score.faults) >= 21
