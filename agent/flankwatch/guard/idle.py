@@ -65,7 +65,8 @@ class LoadFloor:
         return self._lately[-1] / self._lowest - 1 if 0 < self._lowest < math.inf and not self.settling else 0.0
 
     def start(self, level: float, known: float) -> None:
-        self.level, self._known, self._lowest = level, known, min(math.inf, known)
+        self.level, self._known = level, known
+        self._lowest = math.inf if math.isnan(known) else known
         self._lately.clear()
         self._steps, self._settled, self._held = 0, self._settling_steps, 0
         self._recognise(level)
